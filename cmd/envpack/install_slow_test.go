@@ -20,7 +20,9 @@ func TestThePythonModuleOnYARN(t *testing.T) {
 	configure := `envpack.configure(SparkSession.builder.config("spark.executor.instances", 1), release="prod", ` +
 		`to="hdfs:///envs")`
 	empty := writeFiles(t, t.TempDir(), map[string]string{"job.py": sessionWithModule(configure)})
-	g.run(t, "bash", "envpack build --layers && envpack push --layers --tag prod --to hdfs:///envs").Expect(t, 0)
+	// The project's settings hold spaces and a quote, which the shell format refuses.
+	g.run(t, "bash", "envpack build --layers && envpack push --layers --tag prod --to hdfs:///envs --format json").
+		Expect(t, 0)
 	g.run(t, "bash", "cd "+empty+" && "+pythonWithModule(t)+" job.py").
 		Expect(t, 0, `RAN yarn ('1.17.0', "it's a day") a b=c`)
 }
