@@ -140,8 +140,8 @@ var destinationKeys = []Key{
 		Help: "the project's `NAME` in the default destination (default: from pyproject.toml, else the folder's)"},
 	{Name: "push.to", Flag: "to", For: takingArchive | Init | List | Prune | Tag,
 		field: func(s *Settings) any { return &s.Push.To },
-		Help: "where the releases are: a `URI` (hdfs, viewfs, webhdfs, swebhdfs, s3, s3a, gs, or another of Hadoop's) " +
-			"or a folder (default: envpack/<name> in the Hadoop user's home)"},
+		Help: "where the releases are: a `URI` (hdfs, viewfs, webhdfs, swebhdfs, s3, s3a, gs, " +
+			"or another of Hadoop's) or a folder (default: envpack/<name> in the Hadoop user's home)"},
 	{Name: "push.pool", Flag: "pool", For: publishing | Prune, field: func(s *Settings) any { return &s.Push.Pool },
 		Help: "publish the layers of packages and models below this `URI` or folder, which several projects share"},
 	{Name: "push.as", Flag: "as", For: publishing, field: func(s *Settings) any { return &s.Push.As },
