@@ -55,13 +55,19 @@ func wantingStatuses(script string) string {
 	return failing.ReplaceAllString(script, `status=0; $1 || status=$$?; [ $$status = $2 ]`)
 }
 
-// expectShown wants each line in the output, whatever its numbers and hashes.
+// shownLine matches a line of output with any hashes, numbers and column widths, and with any text for an ellipsis.
+// The line may go on after a comma, as a summary does when the cache has spared a check.
+func shownLine(line string) *regexp.Regexp {
+	pattern := regexp.QuoteMeta(strings.Join(strings.Fields(line), " "))
+	pattern = regexp.MustCompile(`[0-9a-f]{8,}|\d+(\\\.\d+)*`).ReplaceAllString(pattern, `[0-9a-f.]+`)
+	return regexp.MustCompile(`(?m)^ *` + strings.NewReplacer("…", ".*", " ", " +").Replace(pattern) + `(, .*)?$`)
+}
+
+// expectShown wants each line somewhere in the output.
 func expectShown(t *testing.T, shown []string, got testkit.Result) {
 	t.Helper()
-	varying := regexp.MustCompile(`[0-9a-f]{16,}|\d+`)
 	for _, line := range shown {
-		pattern := strings.ReplaceAll(varying.ReplaceAllString(regexp.QuoteMeta(line), `\w+`), "…", ".*")
-		if !regexp.MustCompile("(?m)^" + pattern + "$").MatchString(got.Stdout + got.Stderr) {
+		if !shownLine(line).MatchString(got.Stdout + got.Stderr) {
 			t.Fatalf("the page shows %q, but the commands gave %.5000s", line, got)
 		}
 	}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -48,12 +47,4 @@ func TestTutorial(t *testing.T) {
 	if jobs := g.applications(t); len(jobs) != 3 {
 		t.Errorf("YARN ran %v, and the tutorial submits three jobs", jobs)
 	}
-}
-
-// shownLine matches a line of output with any hashes, numbers and column widths, and with any text for an ellipsis.
-// The line may go on after a comma, as a summary does when the cache has spared a check.
-func shownLine(line string) *regexp.Regexp {
-	pattern := regexp.QuoteMeta(strings.Join(strings.Fields(line), " "))
-	pattern = regexp.MustCompile(`[0-9a-f]{8,}|\d+(\\\.\d+)*`).ReplaceAllString(pattern, `[0-9a-f.]+`)
-	return regexp.MustCompile(`(?m)^ *` + strings.NewReplacer("…", ".*", " ", " +").Replace(pattern) + `(, .*)?$`)
 }
