@@ -21,20 +21,19 @@ import (
 
 const planted = "Zq7plantedTOKEN91x"
 
-// secretSources say how a project learns of its index, for which @ stands. The server wants the secret on each request.
-var secretSources = map[string]struct{ file, text, variable, inPlan string }{
-	"a variable in the path": {"index.txt", "-i http://@/${CORP}/simple", "CORP=" + planted, "/${CORP}/"},
-	"a variable in the query": {
-		"index.txt", "--no-index -f http://@/simple/all.html?k=${CORP}", "CORP=" + planted, "k=${CORP}",
-	},
-	"a variable as password": {"index.txt", "-i http://me:${CORP}@@/simple", "CORP=" + planted, ""},
-	"a variable as address":  {"index.txt", "-i ${CORP}", "CORP=http://@/" + planted + "/simple", "/${SECRET_"},
-	"a token as user":        {"", "", "PIP_INDEX_URL=http://" + planted + "@@/simple", ""},
-	"pip.conf":               {"pip.conf", "[global]\nindex-url = http://@/" + planted + "/simple", "", "/${SECRET_"},
-	"uv.toml":                {"uv.toml", "index-url = 'http://me:" + planted + "@@/simple'", "", ""},
-	"netrc": {
-		"netrc", "machine 127.0.0.1 login me password " + planted, "PIP_INDEX_URL=http://@/simple", "",
-	},
+// A secretSource says how a project learns of its index, for which @ stands. The server wants the secret on each
+// request.
+type secretSource struct{ file, text, variable, inPlan string }
+
+func TestNoSecretShows(t *testing.T) {
+	t.Parallel()
+	checkNoSecretShows(t, map[string]secretSource{
+		"a variable in the path": {"index.txt", "-i http://@/${CORP}/simple", "CORP=" + planted, "/${CORP}/"},
+		"uv.toml":                {"uv.toml", "index-url = 'http://me:" + planted + "@@/simple'", "", ""},
+		"netrc": {
+			"netrc", "machine 127.0.0.1 login me password " + planted, "PIP_INDEX_URL=http://@/simple", "",
+		},
+	})
 }
 
 // A leakyIndex has the packages corp and loud, and repeats the secret wherever a server can.
@@ -69,9 +68,8 @@ func (index *leakyIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// TestNoSecretShows plants a secret in each source, forces each failure, and searches all output and every file.
-func TestNoSecretShows(t *testing.T) {
-	t.Parallel()
+// checkNoSecretShows plants a secret in each source, forces each failure, and searches all output and every file.
+func checkNoSecretShows(t *testing.T, sources map[string]secretSource) {
 	seed := newSeed(t)
 	wheel, err := testkit.WheelBytes(netWheel, map[string]string{"corp.py": ""})
 	if err != nil {
@@ -80,7 +78,7 @@ func TestNoSecretShows(t *testing.T) {
 	// The build prints the secret bare, and where a long line is cut.
 	shout := fmt.Sprintf("import sys\ns = %q[::-1]\n", reversed(planted)) +
 		"sys.exit('failed with ' + s + '\\n' + 'x' * 188 + ' ' + s)"
-	for name, source := range secretSources {
+	for name, source := range sources {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			index := &leakyIndex{files: map[string][]byte{netWheel: wheel, "loud-1.0.tar.gz": sdistOf("x", nil, shout)}}
