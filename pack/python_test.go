@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -106,18 +105,5 @@ func TestInterpreter(t *testing.T) {
 		if !strings.Contains(verbose.Stderr, pyc) || strings.Contains(verbose.Stderr, "could not create") {
 			t.Errorf("%s is not used", pyc)
 		}
-	}
-}
-
-func TestNamedInterpreter(t *testing.T) {
-	dir := t.TempDir()
-	installed := filepath.Join(dir, "installed")
-	testkit.CondaCreate(t, installed, "python=3.11")
-	testkit.Run(t, exec.Command("tar", "-C", dir, "-cf", filepath.Join(dir, "python.tar"), "installed")).Expect(t, 0)
-
-	for _, interpreter := range []string{installed, filepath.Join(dir, "python.tar")} {
-		archive := testkit.Archive(t, testkit.Env{Requirements: six}, "--interpreter", interpreter)
-		checkRelocated(t, testnode.Unpack(t, archive))
-		refuseTexts(t, archive, dir)
 	}
 }

@@ -5,7 +5,7 @@ package pack_test
 import "testing"
 
 func TestOtherReleases(t *testing.T) {
-	checkReleases(t, "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.14", "3.15")
+	checkReleases(t, "3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.14", "3.15")
 }
 
 func TestOtherReleasesAreReproducible(t *testing.T) {

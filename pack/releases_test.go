@@ -11,7 +11,7 @@ import (
 	"envpack/internal/testkit/testnode"
 )
 
-func TestReleases(t *testing.T) { checkReleases(t, "2.7", "3.6", "3.13") }
+func TestReleases(t *testing.T) { checkReleases(t, "2.7", "3.13") }
 
 // checkReleases holds conda-forge's build of each release to the archive's rules.
 func checkReleases(t *testing.T, releases ...string) {

@@ -11,6 +11,8 @@ import (
 	"envpack/internal/files/fileid"
 )
 
+func init() { *historyRounds = 6 }
+
 func TestOrdinaryBackendsRunOnce(t *testing.T) {
 	const head = "[project]\nname = 'mine'\n%s\n[build-system]\nrequires = [%s]\nbuild-backend = '%s'\n%s"
 	const fixed, dynamic = "version = '1'", "dynamic = ['version']"

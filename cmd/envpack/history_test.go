@@ -14,7 +14,7 @@ import (
 	"envpack/internal/testkit"
 )
 
-var historyRounds = flag.Int("history-rounds", 5, "how many times a generated history changes a project and builds it")
+var historyRounds = flag.Int("history-rounds", 3, "how many times a generated history changes a project and builds it")
 
 // historyFiles are a repository whose project takes code from a sibling folder, a variable and a folder of wheels.
 var historyFiles = map[string]string{

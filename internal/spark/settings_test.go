@@ -137,8 +137,8 @@ func askSpark(t *testing.T, args []string) spark.Conf {
 	return conf
 }
 
-// releases holds the options that only some releases know.
-var releases = map[string][]string{"3.5.10": nil, "4.1.4": {"--load-spark-defaults"}}
+// releases holds the options that only some releases know. The slow suite adds Spark 4.
+var releases = map[string][]string{"3.5.10": nil}
 
 // seeds is how many cases each release gets. The slow suite has more.
 var seeds uint64 = 3
