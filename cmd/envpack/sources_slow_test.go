@@ -3,7 +3,6 @@
 package main
 
 import (
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -15,12 +14,7 @@ func TestSdistAndGit(t *testing.T) {
 	t.Parallel()
 	repository := writeFiles(t, t.TempDir(),
 		map[string]string{"sub/pyproject.toml": setuptoolsProject("cloned"), "sub/cloned/__init__.py": "first = 1\n"})
-	git := func(line string) {
-		cmd := exec.Command("sh", "-c", "git() { command git -c user.name=x -c user.email=x@x.example \"$@\"; }; "+line)
-		cmd.Dir = repository
-		testkit.Run(t, cmd).Expect(t, 0)
-	}
-	git("git init -q -b main && git add . && git commit -qm first")
+	shell(t, repository, "git init -q -b main && git add . && git commit -qm first")
 	// docopt has never had a wheel.
 	dir := testkit.Project(t, testkit.Env{Requirements: []string{"docopt==0.6.2",
 		"cloned @ git+file://" + repository + "@main#subdirectory=sub"}})
@@ -28,10 +22,9 @@ func TestSdistAndGit(t *testing.T) {
 	want, _, _ := treehash.File(filepath.Join(dir, "dist/Python.zip"))
 
 	// The plan holds the commit; pip, with an empty cache and no uv, gives what uv gave.
-	git("echo second = 2 > sub/cloned/__init__.py && git commit -qam second")
-	cmd := testkit.Command(t, dir, "build", "--locked", "--check", "cloned:first")
-	cmd.Env = append(cmd.Env, "ENVPACK_CACHE_DIR="+t.TempDir(), withOnly(t, "git"))
-	testkit.Run(t, cmd).Expect(t, 0, want)
+	shell(t, repository, "echo second = 2 > sub/cloned/__init__.py && git commit -qam second")
+	variables := []string{"ENVPACK_CACHE_DIR=" + t.TempDir(), withOnly(t, "git")}
+	runWith(t, dir, variables, "build", "--locked", "--check", "cloned:first").Expect(t, 0, want)
 
 	// Pure Python is built for any platform.
 	testkit.Envpack(t, dir, "build", "--platform", "manylinux_2_28_aarch64").Expect(t, 4, "packages  2")
